@@ -42,7 +42,9 @@ fn it_asks_then_lands_the_commit_that_was_checked_and_tidies_up() {
     sandbox
         .run(&tree, &["send", "--trust", "/land"])
         .fails_with("This lands 1 commit of task on main");
+    sandbox.send(&tree, "echo kiwi");
     assert!(land(&sandbox, &tree).out.starts_with("Landed 1 commit of task on main"));
+    sandbox.wait_for_entry("Landed 1 commit of task on main");
     assert_eq!(subjects(&sandbox, "main"), LANDED);
     assert_eq!(
         sandbox.git(FLOATY, &["log", "-1", "--format=%H%n%cn"]),
@@ -92,7 +94,7 @@ fn an_uncommitted_change_that_is_in_the_way_is_named_before_the_check_runs() {
     }
     sandbox.write(&format!("{FLOATY}/other"), "not in the way");
     sandbox.git(FLOATY, &["add", "new", "same"]);
-    land(&sandbox, &tree).fails_with("floaty.dev: CLAUDE.md, work, new/staged\nCommit them there");
+    land(&sandbox, &tree).fails_with("floaty.dev: CLAUDE.md, new/staged, work\nCommit them there");
     assert!(!sandbox.path("checked").exists());
 
     sandbox.git(
@@ -121,12 +123,53 @@ fn an_uncommitted_change_is_not_in_the_way_of_a_commit_that_the_base_already_has
 }
 
 #[test]
+fn the_files_in_the_way_are_those_that_git_would_refuse_and_a_merge_is_not_to_be_stashed() {
+    let (sandbox, tree) = task("true");
+    sandbox.commit(&tree, "CLAUDE.md", "theirs");
+    sandbox.git(FLOATY, &["rm", "--cached", "CLAUDE.md"]);
+    land(&sandbox, &tree).fails_with("floaty.dev: CLAUDE.md\nCommit them there");
+    sandbox.git(FLOATY, &["reset"]);
+
+    sandbox.git(FLOATY, &["switch", "--create", "side"]);
+    sandbox.commit(FLOATY, "work", "mine");
+    sandbox.git(FLOATY, &["switch", "main"]);
+    sandbox.git(FLOATY, &["merge", "--no-commit", "--no-ff", "side"]);
+    land(&sandbox, &tree).fails_with("floaty.dev: work\nFinish or abort the `git merge` that is in progress there.");
+    sandbox.git(FLOATY, &["merge", "--abort"]);
+
+    sandbox.git(FLOATY, &["checkout", "task", "--", "work"]);
+    sandbox.write("repos/floaty.dev/work", "more");
+    assert_eq!(land(&sandbox, &tree).code, 0);
+    assert_eq!(sandbox.read("repos/floaty.dev/work"), "more");
+}
+
+#[test]
+fn the_result_of_a_landing_that_its_user_has_left_opens_a_tab_in_the_main_checkout() {
+    let (sandbox, tree) = task("touch ~/begun; until [ -e ~/go ]; do sleep 0.02; done");
+    sandbox
+        .run(&tree, &["send", "--trust", "/land"])
+        .fails_with("This lands 1 commit");
+    sandbox.send(FLOATY, "/close");
+    let terminal = sandbox.terminal(&tree, &[]);
+    terminal.wait("Ask anything").enter("/land").agree();
+    sandbox.wait_for_file("begun");
+    drop(terminal);
+    let terminal = sandbox.terminal(START, &["."]);
+    terminal.wait("Ask anything").lacks("2 floaty.dev ");
+    sandbox.write("go", "");
+    sandbox.wait_for_entry("Landed 1 commit of task on main");
+    terminal
+        .enter("/project floaty.dev")
+        .wait("Landed 1 commit of task on main");
+}
+
+#[test]
 fn a_terminal_that_was_closed_during_the_check_finds_the_result_later() {
     for (status, result) in [
         ("true", "Landed 1 commit of task on main"),
         (
             "false",
-            "Not landed. The repository's check command failed. To continue, run /land again.",
+            "Not landed. The repository's check command failed. To choose what happens next, run /land again.",
         ),
     ] {
         let (sandbox, tree) = task(&format!(

@@ -224,6 +224,7 @@ impl Landing {
         };
         let now = self.base_commit()?;
         if now == onto && now != self.head {
+            // If the user has edited a file during the check, Friday's error says more than git's error.
             self.movable_base_checkout(onto)?;
             moved.with_context(|| {
                 format!(

@@ -169,7 +169,7 @@ pub async fn land(call: &Call<'_>, head: &str, base: &str, agreed: &[String]) ->
         let landing = move_base(call, &location, landing, check.as_deref()).await?;
         Ok(clean_up(call, &location, landing, agreed).await)
     };
-    report(call, LandingKind::Local, landed.await)
+    report(call, &location, LandingKind::Local, landed.await).await
 }
 
 async fn move_base(

@@ -76,7 +76,7 @@ pub async fn push(call: &Call<'_>, remote: String, shown: &str) -> Result<Reply>
         check_and_push(call, &location, &plan).await?;
         Ok(conclude(call, plan.push).await?)
     };
-    report(call, KIND, pushed.await)
+    report(call, &location, KIND, pushed.await).await
 }
 
 /// New files may stay behind only if there is no check. A check would see them, although they are not pushed.

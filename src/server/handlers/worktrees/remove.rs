@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 
+use super::landing_text;
 use super::location::Location;
 use crate::git::worktree::{self, DeletedBranch, Landing, MergedBranch};
+use crate::model::Level;
 use crate::protocol::{ConfirmedAction, Outcome, Purpose, Reply, Request, WorktreeStep};
 use crate::server::effects::agents::end_agents_in;
 use crate::server::effects::flush::close_tab;
@@ -134,6 +136,7 @@ pub async fn try_to_remove(
             || state.navigation.active().path().starts_with(&location.top)
     };
     let was_in_use = is_in_use(&server.state());
+    let landed = landing.as_ref().map(landing_text::result);
     let removed = location.clone();
     let env = call.caller.info.env.clone();
     let (deleted, folder) = off_thread(move || {
@@ -150,6 +153,10 @@ pub async fn try_to_remove(
         arrival = projects::enter(server, call.caller, main, Purpose::Switch, projects::Arrival::InCurrent).await?;
     }
     server.change(|state| {
+        // A user who resumes or exports the conversation later should see that its work has landed.
+        if let Some((id, landed)) = call.conversation.zip(landed) {
+            state.tabs.change(id, |it| it.notice(Level::Info, &landed));
+        }
         for id in location.tabs(state) {
             if let Some(project) = state.tabs.find(id).map(|tab| tab.project().clone()) {
                 state.projects.forget(&project);

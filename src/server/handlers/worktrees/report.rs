@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
+use super::location::Location;
 use super::obstacles::explain;
 use crate::git::worktree::LandingError;
-use crate::model::{Ending, Level};
+use crate::model::{ConversationId, Ending, Level};
 use crate::protocol::{LandingKind, Outcome, Reply};
+use crate::server::effects::folders::project_at;
+use crate::server::effects::moves::{Destination, Move, Standing, go};
 use crate::server::handlers::call::Call;
 use crate::util::text::head_and_tail;
 
@@ -13,51 +16,75 @@ const STORED_BYTES: usize = 10_000;
 
 /// Turns the result of a landing into a reply.
 ///
-/// A check can take a long time. If the user has closed the terminal or lost the connection by then, nobody gets the
-/// reply, so the result is also stored in the transcript.
-pub fn report(call: &Call, kind: LandingKind, result: Result<Reply, LandingError>) -> Result<Reply> {
+/// A check can take a long time. If the user's client has disconnected by then, nobody gets the reply, so the result is
+/// also stored in the transcript.
+pub async fn report(
+    call: &Call<'_>,
+    location: &Location,
+    kind: LandingKind,
+    result: Result<Reply, LandingError>,
+) -> Result<Reply> {
     if !call.server.state().clients.is_attached(call.caller.id) {
-        store(call, kind, &result);
+        let id = tab_for_result(call, location, &result).await?;
+        let (level, text) = describe(kind, &result);
+        store(call, id, level, &text)?;
     }
     result.or_else(|error| explain(call, kind, error))
 }
 
-fn store(call: &Call, kind: LandingKind, result: &Result<Reply, LandingError>) {
-    let advice = format!("To continue, run {} again.", kind.command());
-    let (ending, text) = match result {
+/// Returns the conversation that gets the result. A landing closes the worktree's tab, so its result goes to the main
+/// checkout. If the main checkout has no tab, this function opens one, and the user stays in their current project.
+async fn tab_for_result(
+    call: &Call<'_>,
+    location: &Location,
+    result: &Result<Reply, LandingError>,
+) -> Result<ConversationId> {
+    let server = call.server;
+    let arrived_in = match result.as_ref().map(|reply| &reply.outcome) {
+        Ok(Outcome::Moved { conversation, .. }) => Some(*conversation),
+        _ => None,
+    };
+    let mut places = [call.conversation, arrived_in].into_iter().flatten();
+    if let Some(id) = places.find(|id| server.state().tabs.find(*id).is_some()) {
+        return Ok(id);
+    }
+    let project = project_at(server, location.main.clone()).await?;
+    let rules = server.state().rules(&project.id);
+    let fresh = server.state().fresh_conversation(&project.id, rules);
+    let wanted = Move {
+        project,
+        destination: Destination::CurrentOr(fresh),
+        standing: Standing::Current,
+    };
+    go(server, wanted).await
+}
+
+/// A transcript cannot hold a dialog, so the text says how to open the dialog again.
+fn describe(kind: LandingKind, result: &Result<Reply, LandingError>) -> (Level, String) {
+    let advice = format!("To choose what happens next, run {} again.", kind.command());
+    match result {
         Ok(Reply {
             text,
             outcome: Outcome::Menu(_),
-        }) => (Ending::Failed, format!("{text}\nFriday needs your answer. {advice}")),
-        Ok(reply) => (Ending::Done, reply.text.clone()),
-        Err(LandingError::Obstacle(obstacle)) => (Ending::Failed, format!("{}. {obstacle}\n{advice}", kind.refusal())),
-        Err(error) => (Ending::Failed, format!("{error:#}")),
-    };
-    let level = if ending == Ending::Done {
-        Level::Info
+        }) => (Level::Warning, format!("{text}\n{advice}")),
+        Ok(reply) => (Level::Info, reply.text.clone()),
+        Err(LandingError::Obstacle(obstacle)) => (Level::Error, format!("{}. {obstacle}\n{advice}", kind.refusal())),
+        Err(error) => (Level::Error, format!("{error:#}")),
+    }
+}
+
+fn store(call: &Call, id: ConversationId, level: Level, text: &str) -> Result<()> {
+    let ending = if level == Level::Error {
+        Ending::Failed
     } else {
-        Level::Error
+        Ending::Done
     };
     call.server.change(|state| {
-        // A landing closes the worktree's tab. Its result then goes to a tab of the same repository.
-        let repository = state.projects.root(&call.project.id);
-        let arrived_in = match result {
-            Ok(Reply {
-                outcome: Outcome::Moved { conversation, .. },
-                ..
-            }) => Some(*conversation),
-            _ => None,
-        };
-        let in_main_checkout = state.current_in(&repository).map(|tab| tab.id());
-        let mut places = [call.conversation, arrived_in, in_main_checkout].into_iter().flatten();
-        let Some(id) = places.find(|id| state.tabs.find(*id).is_some()) else {
-            return;
-        };
         let is_in_view = state.clients.is_viewing(id);
-        if let Ok(tab) = state.tabs.get_mut(id) {
-            tab.set_unseen((!is_in_view).then_some(ending));
-            tab.conversation_mut()
-                .report_from_background(level, &head_and_tail(&text, STORED_BYTES));
-        }
-    });
+        let tab = state.tabs.get_mut(id)?;
+        tab.set_unseen((!is_in_view).then_some(ending));
+        tab.conversation_mut()
+            .report_from_background(level, &head_and_tail(text, STORED_BYTES));
+        Ok(())
+    })
 }
