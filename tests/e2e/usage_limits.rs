@@ -9,6 +9,17 @@ const RESET: &str = "The usage limit has reset.";
 const ARMED: &str = "type a number";
 const QUESTION: &str = "Your answer applies to all";
 
+/// Returns a sandbox in which each refused request is a prompt. A priming turn would add a refusal whenever it reaches
+/// the agent before the prompt reaches Friday.
+fn sandbox_without_priming() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for project in [FLOATY, FLAGS] {
+        std::fs::remove_file(sandbox.path(&format!("{project}/CLAUDE.md"))).unwrap();
+        sandbox.write(&format!("{project}/.git/HEAD"), "");
+    }
+    sandbox
+}
+
 fn limit_for_an_hour(sandbox: &Sandbox) {
     let until = unix_time() + 3600;
     sandbox.limit_usage(until, Some(until));
@@ -229,7 +240,7 @@ fn a_script_that_waits_outlasts_a_crash_but_not_a_stop() {
 fn a_missing_past_or_absurd_reset_time_is_not_waited_for() {
     let now = unix_time();
     for reset in [None, Some(now - 60), Some(now + 400 * 24 * 3600)] {
-        let sandbox = Sandbox::new();
+        let sandbox = sandbox_without_priming();
         sandbox.configure("at_limit = 'wait'");
         sandbox.limit_usage(now + 3600, reset);
         sandbox
@@ -244,7 +255,7 @@ fn a_missing_past_or_absurd_reset_time_is_not_waited_for() {
 
 #[test]
 fn an_account_that_stays_limited_gets_one_request_for_each_of_a_few_waits() {
-    let sandbox = Sandbox::new();
+    let sandbox = sandbox_without_priming();
     sandbox.configure("at_limit = 'wait'");
     limit_for_an_hour(&sandbox);
     queue(&sandbox, FLOATY, "echo one");
