@@ -138,11 +138,23 @@ fn flags_that_do_not_go_together_are_wrong_usage() {
     assert!(sandbox.prompts(FLOATY).is_empty());
 }
 
+/// Sends a prompt whose turn never ends. On a busy machine, a short timeout can pass before the prompt is sent, so this
+/// function then tries a longer one.
+fn time_out_a_turn(sandbox: &Sandbox, flags: &[&str]) -> (Value, i32) {
+    let send = |seconds| {
+        let args = [&["send", "--json", "--timeout", seconds], flags, &["wait never"]].concat();
+        sandbox.run(FLOATY, &args)
+    };
+    let mut runs = ["0.3", "3", "30"].into_iter().map(send);
+    let run = runs.find(|run| !run.err.contains("No reply came before")).unwrap();
+    (serde_json::from_str(&run.out).unwrap(), run.code)
+}
+
 #[test]
 fn a_timeout_cancels_its_own_turn_and_no_other() {
     let sandbox = unprimed();
     sandbox.send(FLOATY, "hello");
-    let (printed, code) = send_json(&sandbox, &["--timeout", "0.3", "wait never"]);
+    let (printed, code) = time_out_a_turn(&sandbox, &[]);
     assert_eq!((&printed["outcome"], code), (&json!("cancelled"), 1));
 
     let other = sandbox.spawn(FLOATY, &["send", "wait gate"]);
@@ -155,10 +167,7 @@ fn a_timeout_cancels_its_own_turn_and_no_other() {
     assert_eq!(sandbox.send(FLOATY, "/queue"), "The queue is empty.");
     assert!(!sandbox.prompts(FLOATY).contains(&"echo late".to_owned()));
 
-    assert_eq!(
-        send_json(&sandbox, &["--new", "--timeout", "0.3", "wait never"]).0["outcome"],
-        "cancelled"
-    );
+    assert_eq!(time_out_a_turn(&sandbox, &["--new"]).0["outcome"], "cancelled");
     wait_until("the tab to close", || sandbox.conversations(FLOATY).len() == 1);
 }
 

@@ -9,10 +9,9 @@ const RESET: &str = "The usage limit has reset.";
 const ARMED: &str = "type a number";
 const QUESTION: &str = "Your answer applies to all";
 
-/// Returns a sandbox in which each refused request is a prompt. A priming turn would add a refusal whenever it reaches
+/// Makes sure that each refused request is a prompt. A priming turn would add a refusal whenever it reaches
 /// the agent before the prompt reaches Friday.
-fn sandbox_without_priming() -> Sandbox {
-    let sandbox = Sandbox::new();
+fn without_priming(sandbox: Sandbox) -> Sandbox {
     for project in [FLOATY, FLAGS] {
         std::fs::remove_file(sandbox.path(&format!("{project}/CLAUDE.md"))).unwrap();
         sandbox.write(&format!("{project}/.git/HEAD"), "");
@@ -240,7 +239,7 @@ fn a_script_that_waits_outlasts_a_crash_but_not_a_stop() {
 fn a_missing_past_or_absurd_reset_time_is_not_waited_for() {
     let now = unix_time();
     for reset in [None, Some(now - 60), Some(now + 400 * 24 * 3600)] {
-        let sandbox = sandbox_without_priming();
+        let sandbox = without_priming(Sandbox::new());
         sandbox.configure("at_limit = 'wait'");
         sandbox.limit_usage(now + 3600, reset);
         sandbox
@@ -255,7 +254,7 @@ fn a_missing_past_or_absurd_reset_time_is_not_waited_for() {
 
 #[test]
 fn an_account_that_stays_limited_gets_one_request_for_each_of_a_few_waits() {
-    let sandbox = sandbox_without_priming();
+    let sandbox = without_priming(Sandbox::new());
     sandbox.configure("at_limit = 'wait'");
     limit_for_an_hour(&sandbox);
     queue(&sandbox, FLOATY, "echo one");
@@ -277,13 +276,14 @@ fn an_account_that_stays_limited_gets_one_request_for_each_of_a_few_waits() {
 #[test]
 fn the_phone_is_asked_once_and_the_work_continues_by_the_clock() {
     let bot = Bot::start();
-    let sandbox = bot.sandbox();
+    let sandbox = without_priming(bot.sandbox());
     let _terminal = sandbox.start();
     limit_for_an_hour(&sandbox);
     queue(&sandbox, FLOATY, "first && echo one");
     queue(&sandbox, FLAGS, "first && echo two");
     wait_for_paused(&sandbox, 2);
     let question = bot.wait(QUESTION);
+    sandbox.wait_until_bot_has_read_limits(2);
     bot.press_as(bot::USER, &question, &question.buttons[0].1);
     bot.wait("→ Wait");
     assert_eq!(bot.count("Usage limit: "), 1);

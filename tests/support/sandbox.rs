@@ -446,6 +446,14 @@ impl Sandbox {
         self.wait_for_row(&format!("SELECT 1 FROM entries WHERE text LIKE '{text}%'"));
     }
 
+    /// Waits until the bot has read this many turns that ended at a usage limit. A turn that the bot reads only after
+    /// the limit's question is answered gets a message of its own.
+    #[track_caller]
+    pub fn wait_until_bot_has_read_limits(&self, count: usize) {
+        let read = "SELECT count(*) FROM telegram_cursors WHERE cursor LIKE '%BehindQuestion%'";
+        self.wait_for_row(&format!("SELECT 1 WHERE ({read}) = {count}"));
+    }
+
     #[track_caller]
     pub fn wait_for_file(&self, relative: &str) {
         wait_until(relative, || self.path(relative).exists());

@@ -94,8 +94,7 @@ fn at_a_usage_limit_the_question_is_the_only_message() {
     wait_until("the second pause", || {
         sandbox.send(START, "/limit").contains("with 2 conversations")
     });
-    // A turn that the bot reads only after the answer gets a message of its own.
-    sandbox.wait_for_row("SELECT 1 FROM telegram_cursors WHERE cursor LIKE '%BehindQuestion%' LIMIT 1 OFFSET 1");
+    sandbox.wait_until_bot_has_read_limits(2);
     bot.press("Wait");
     bot.wait("→ Wait");
     // The mirror sends this turn's answer after any message about the limit.
