@@ -8,16 +8,9 @@ use crate::support::*;
 const RESET: &str = "The usage limit has reset.";
 const ARMED: &str = "type a number";
 const QUESTION: &str = "Your answer applies to all";
-
-/// Makes sure that each refused request is a prompt. A priming turn would add a refusal whenever it reaches
-/// the agent before the prompt reaches Friday.
-fn without_priming(sandbox: Sandbox) -> Sandbox {
-    for project in [FLOATY, FLAGS] {
-        std::fs::remove_file(sandbox.path(&format!("{project}/CLAUDE.md"))).unwrap();
-        sandbox.write(&format!("{project}/.git/HEAD"), "");
-    }
-    sandbox
-}
+/// The setting for tests that count refusals. A priming turn would add a refusal whenever it reaches the agent before
+/// the prompt reaches Friday.
+const NO_PRIMING: &str = "prime = false";
 
 fn limit_for_an_hour(sandbox: &Sandbox) {
     let until = unix_time() + 3600;
@@ -239,8 +232,8 @@ fn a_script_that_waits_outlasts_a_crash_but_not_a_stop() {
 fn a_missing_past_or_absurd_reset_time_is_not_waited_for() {
     let now = unix_time();
     for reset in [None, Some(now - 60), Some(now + 400 * 24 * 3600)] {
-        let sandbox = without_priming(Sandbox::new());
-        sandbox.configure("at_limit = 'wait'");
+        let sandbox = Sandbox::new();
+        sandbox.configure(&format!("{NO_PRIMING}\nat_limit = 'wait'"));
         sandbox.limit_usage(now + 3600, reset);
         sandbox
             .run(FLOATY, &["send", "echo one"])
@@ -254,8 +247,8 @@ fn a_missing_past_or_absurd_reset_time_is_not_waited_for() {
 
 #[test]
 fn an_account_that_stays_limited_gets_one_request_for_each_of_a_few_waits() {
-    let sandbox = without_priming(Sandbox::new());
-    sandbox.configure("at_limit = 'wait'");
+    let sandbox = Sandbox::new();
+    sandbox.configure(&format!("{NO_PRIMING}\nat_limit = 'wait'"));
     limit_for_an_hour(&sandbox);
     queue(&sandbox, FLOATY, "echo one");
     queue(&sandbox, FLAGS, "echo one");
@@ -276,7 +269,9 @@ fn an_account_that_stays_limited_gets_one_request_for_each_of_a_few_waits() {
 #[test]
 fn the_phone_is_asked_once_and_the_work_continues_by_the_clock() {
     let bot = Bot::start();
-    let sandbox = without_priming(bot.sandbox());
+    let sandbox = bot.sandbox();
+    let settings = format!("{NO_PRIMING}\n{}allowed_users = [{}]", bot.settings(), bot::USER);
+    sandbox.configure(&settings);
     let _terminal = sandbox.start();
     limit_for_an_hour(&sandbox);
     queue(&sandbox, FLOATY, "first && echo one");
@@ -290,11 +285,7 @@ fn the_phone_is_asked_once_and_the_work_continues_by_the_clock() {
     assert_eq!(bot.count("has reached its usage limit"), 0);
 
     // A second refusal brings a nearer reset time, but only for the conversation that asked.
-    sandbox.configure(&format!(
-        "at_limit = 'wait'\n{}allowed_users = [{}]",
-        bot.settings(),
-        bot::USER
-    ));
+    sandbox.configure(&format!("at_limit = 'wait'\n{settings}"));
     let until = unix_time() + 4;
     sandbox.limit_usage(until, Some(until));
     sandbox.send(FLOATY, "/retry");
